@@ -10,7 +10,7 @@ import spectralift as sl
 from spectralift.curves import Curves
 from spectralift.methods.model import shipped_names
 from spectralift.optics import srgb
-from spectralift.pipeline import uncertainty
+from spectralift.pipeline import tiles, uncertainty
 from spectralift.pipeline.reconstruction import plan
 
 PHOTO = data.astronaut()[40:104, 150:230]
@@ -117,3 +117,18 @@ def test_model_without_intervals_is_refused(tmp_path):
     with pytest.raises(sl.InputError, match=r"old\.safetensors holds no calibrated intervals"):
         sl.reconstruct(PHOTO, bare, uncertainty=True, out=tmp_path / "cube.hdr")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("options", [[], ["--bands=450,550", "--radiance", "--bits=16"]])
+def test_writing_an_interval_runs_the_model_once_and_leaves_no_scratch_file(cli, tmp_path, monkeypatch, options):
+    computed, compute = [], tiles.Reconstruction._tile
+    monkeypatch.setattr(tiles, "_STRIP_BYTES", 20 * PHOTO.shape[1] * 124)
+    monkeypatch.setattr(tiles.Reconstruction, "_tile", lambda *tile: computed.append(tile[1].start) or compute(*tile))
+    Image.fromarray(PHOTO).save(tmp_path / "photo.png")
+    output = tmp_path / "new" / "cube.h5"
+    assert cli("reconstruct", tmp_path / "photo.png", "-o", output, "--model=linear", "--uncertainty", *options)[0] == 0
+    assert len(computed) == len(set(computed)) > 1
+    assert {file.name for file in tmp_path.rglob("*.*")} == {"photo.png", "cube.h5", "cube.lower.h5", "cube.upper.h5"}
+    expected = sl.reconstruct(PHOTO, "linear", uncertainty=True)
+    upper = sl.to_radiance(expected).upper[..., [5, 15]] if options else expected.upper
+    assert_allclose(sl.read_cube(output).upper, upper, atol=1e-4)

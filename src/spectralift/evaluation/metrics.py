@@ -1,22 +1,21 @@
 """How close an estimated cube is to the true one."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from spectralift.arrays import Array, Mask, Spectra, spans
 from spectralift.cube import ArraySource, Cube
 from spectralift.errors import InputError
+from spectralift.evaluation.similarity import RADIUS, similarity
+from spectralift.threads import in_threads
 
 MRAE_FLOOR = 0.001  # Below it, CAVE's entries are a few counts of noise, and their relative error swamps the mean.
 
-_SSIM_RADIUS, _SSIM_SIGMA = 5, 1.5  # The 11 × 11 Gaussian window of Wang et al. (2004).
 _STRIP_VALUES, _PIECE_VALUES = 1 << 21, 1 << 19
 
 
@@ -49,8 +48,8 @@ def score(estimate: Cube | Array, truth: Cube | Array, *, floor: float = MRAE_FL
     estimate, truth = _as_cube(estimate, "The estimate"), _as_cube(truth, "The truth")
     check_comparable(estimate, truth)
     rows, columns, bands = truth.shape
-    radius = min(_SSIM_RADIUS, (min(rows, columns) - 1) // 2)
-    totals: Counter[str] = Counter()
+    radius = min(RADIUS, (min(rows, columns) - 1) // 2)
+    totals: defaultdict[str, float] = defaultdict(float)
     counts: Counter[str] = Counter()
     for strip in spans(rows, max(_STRIP_VALUES // (columns * bands), 64)):
         # Each strip takes the rows below it that its last SSIM windows reach.
@@ -65,12 +64,11 @@ def score(estimate: Cube | Array, truth: Cube | Array, *, floor: float = MRAE_FL
         # A strip goes in pieces, since the terms take many times the memory of the values.
         pieces = spans(columns, max(_PIECE_VALUES // (len(true) * bands), 64))
         sums = partial(_sums, guess, true, hidden, strip.stop - strip.start, radius, floor)
-        with ThreadPoolExecutor(2) as pool:
-            for terms in pool.map(sums, pieces):
-                for name, (total, count) in terms.items():
-                    totals[name] += total
-                    counts[name] += count
-    mean = {name: float(totals[name] / counts[name]) if counts[name] else math.nan for name in totals}
+        for terms in in_threads(sums, pieces):
+            for name, (total, count) in terms.items():
+                totals[name] += total
+                counts[name] += count
+    mean = {name: totals[name] / counts[name] if counts[name] else math.nan for name in totals}
     return Scores(
         mrae=mean["relative"],
         rmse=math.sqrt(mean["clipped" if clip_rmse else "squared"]),
@@ -91,40 +89,26 @@ def spectral_angle(first: Spectra, second: Spectra) -> Array:
 
 def _sums(
     guess: Spectra, true: Spectra, hidden: Mask, rows: int, radius: int, floor: float, piece: slice
-) -> dict[str, tuple[Any, int]]:
+) -> dict[str, tuple[float, int]]:
     """The sum and the count of each term, over some columns of a strip's first `rows`."""
     own, across = (slice(rows), piece), slice(piece.start, piece.stop + 2 * radius)
-    terms = _pointwise(guess[own][~hidden[own]], true[own][~hidden[own]], floor)
-    terms["ssim"] = _similarity(guess[:, across].clip(0, 1), true[:, across], hidden[:, across], radius)
-    return {name: (values.sum(dtype=np.float64), values.size) for name, values in terms.items()}
+    sums = _pointwise(guess[own][~hidden[own]], true[own][~hidden[own]], floor)
+    return sums | {"ssim": _total(similarity(guess[:, across].clip(0, 1), true[:, across], hidden[:, across], radius))}
 
 
-def _pointwise(guess: Spectra, true: Spectra, floor: float) -> dict[str, Array]:
+def _pointwise(guess: Spectra, true: Spectra, floor: float) -> dict[str, tuple[float, int]]:
     error = guess - true
-    counted = (true >= floor) & (true > 0)
+    counted = true >= floor if floor > 0 else true > 0
     return {
-        "relative": np.abs(error[counted]) / true[counted],
-        "squared": np.square(error),
-        "clipped": np.square(guess.clip(0, 1) - true),
-        "angle": spectral_angle(guess, true)[true.any(axis=-1)],
+        "relative": _total(np.abs(error[counted]) / true[counted]),
+        "squared": _total(np.square(error)),
+        "clipped": _total(np.square(guess.clip(0, 1) - true)),
+        "angle": _total(spectral_angle(guess, true)[true.any(axis=-1)]),
     }
 
 
-def _similarity(x: Spectra, y: Spectra, hidden: Mask, radius: int) -> Array:
-    """SSIM, for each band, of each window that lies wholly inside the image and holds no hidden pixel."""
-    from scipy import ndimage
-
-    inside = slice(radius, len(x) - radius), slice(radius, x.shape[1] - radius)
-
-    def mean(values: Array) -> Array:
-        return ndimage.gaussian_filter(values, _SSIM_SIGMA, radius=radius, axes=(0, 1))[inside]
-
-    mean_x, mean_y = mean(x), mean(y)
-    product, squares = mean_x * mean_y, mean_x**2 + mean_y**2
-    c1, c2 = 0.01**2, 0.03**2
-    similarity = (2 * product + c1) * (2 * (mean(x * y) - product) + c2)
-    similarity /= (squares + c1) * (mean(x * x + y * y) - squares + c2)
-    return similarity[~ndimage.maximum_filter(hidden, 2 * radius + 1)[inside]]
+def _total(values: Array) -> tuple[float, int]:
+    return float(values.sum(dtype=np.float64)), values.size
 
 
 def _as_cube(values: Cube | Array, name: str) -> Cube:

@@ -4,13 +4,14 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partialmethod
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from spectralift.arrays import Array
+from spectralift.arrays import Array, spans
 from spectralift.cube import Cube
 from spectralift.io.labelled import coordinates_of, dimensions_of, file_attributes
 from spectralift.io.record import KEY
@@ -18,6 +19,7 @@ from spectralift.io.storage import Storage
 from spectralift.io.stored import Fetched
 from spectralift.io.streaming import chunk_shape, whole_chunks
 from spectralift.io.variables import CUBE, Variable, cube_of, find_cube, text
+from spectralift.threads import in_threads
 
 COMPRESSION = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
 
@@ -110,7 +112,29 @@ def write(cube: Cube, path: Path, storage: Storage) -> None:
             dataset.attrs["_FillValue"] = np.array([storage.fill], storage.dtype)
         _attach(file, dataset, dimensions_of(cube))
         for rows, values in whole_chunks(cube, chunks[0] if storage.compress else 1):
-            dataset[rows] = values.astype(storage.dtype, copy=False)
+            put(dataset, (rows.start, 0, 0), values.astype(storage.dtype, copy=False))
+
+
+def put(dataset: Any, corner: tuple[int, ...], values: Array) -> None:
+    """Store a block. In a dataset with `COMPRESSION`, it must consist of whole chunks, or end at an edge."""
+    if not dataset.compression:
+        dataset[tuple(slice(start, start + side) for start, side in zip(corner, values.shape, strict=True))] = values
+        return
+    from imagecodecs import deflate_encode
+
+    chunk = dataset.chunks
+
+    def packed(window: tuple[slice, ...]) -> bytes:
+        """HDF5's shuffle and deflate filters. It would run them itself on one thread, with a slower library."""
+        part = values[window]
+        whole = np.zeros(chunk, values.dtype)
+        whole[tuple(map(slice, part.shape))] = part
+        shuffled = whole.reshape(-1, 1).view(np.uint8).T.copy()
+        return bytes(deflate_encode(shuffled.tobytes(), level=1))
+
+    windows = list(product(*map(spans, values.shape, chunk)))
+    for window, content in zip(windows, in_threads(packed, windows), strict=True):
+        dataset.id.write_direct_chunk([start + span.start for start, span in zip(corner, window, strict=True)], content)
 
 
 def _attach(file: Any, dataset: Any, dimensions: tuple[str, ...]) -> None:

@@ -72,7 +72,7 @@ def write_v73(cube: Cube, path: Path, storage: Storage) -> None:
         dataset = file.create_dataset(CUBE, cube.shape[::-1], storage.dtype, chunks=chunks[::-1], **compression)
         _label(dataset, "single" if storage.dtype == FLOAT else storage.dtype.name)
         for rows, values in whole_chunks(cube, chunks[0]):
-            dataset[:, :, rows] = reordered(values, [2, 1, 0], storage.dtype)
+            hdf5.put(dataset, (0, 0, rows.start), reordered(values, [2, 1, 0], storage.dtype))
     with path.open("r+b") as file:
         file.write(_V73_HEADER)
 

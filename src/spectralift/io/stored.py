@@ -124,13 +124,21 @@ class Stored(Source):
 
     def read(self, rows: slice, columns: slice, bands: Bands) -> Spectra:
         wanted = np.arange(self.shape[2])[bands]
-        values = np.empty((rows.stop - rows.start, columns.stop - columns.start, len(wanted)), np.float32)
+        is_as_stored = self.axes == "yxb" and self.array.dtype == np.float32
         with self._unchanged(), np.errstate(over="ignore"):
-            for down, some, stored in self._blocks(rows, columns, wanted):
-                # A few rows at a time stay in cache while their axes are put in order.
-                for part in spans(len(stored), len(stored) if self.axes == "yxb" else 16):
-                    values[down, :, some][part] = stored[part]
+            if is_as_stored and np.array_equal(wanted, range(self.shape[2])):
+                values = np.require(self.array[rows, columns, slice(0, self.shape[2])], requirements=["C", "W", "O"])
+            else:
+                values = self._gathered(rows, columns, wanted)
         self._scale(values, wanted)
+        return values
+
+    def _gathered(self, rows: slice, columns: slice, bands: Array) -> Spectra:
+        values = np.empty((rows.stop - rows.start, columns.stop - columns.start, len(bands)), np.float32)
+        for down, some, stored in self._blocks(rows, columns, bands):
+            # A few rows at a time stay in cache while their axes are put in order.
+            for part in spans(len(stored), len(stored) if self.axes == "yxb" else 16):
+                values[down, :, some][part] = stored[part]
         return values
 
     def read_mask(self, rows: slice, columns: slice) -> Mask | None:

@@ -18,7 +18,7 @@ from spectralift.optics.rendering import to_radiance
 from spectralift.optics.resampling import check_range, choose_bands
 from spectralift.pipeline.listing import Item
 from spectralift.pipeline.reconstruction import plan
-from spectralift.pipeline.uncertainty import check_intervals
+from spectralift.pipeline.uncertainty import check_intervals, for_writing
 
 _STALE = {"photo": "another or an older photo", "model": "another model", "settings": "other settings"}
 
@@ -51,7 +51,7 @@ class Order:
             _check_done(item.output, origin)
             return False
         check_free(item.output, self.overwrite)
-        cube = plan(item.photo, self.model, **self.reading)
+        cube = for_writing(plan(item.photo, self.model, **self.reading), item.output)
         cube = to_radiance(cube) if self.radiance else cube
         cube = cube if self.bands is None else choose_bands(cube, np.array(self.bands))
         # What a rerun takes as done must outlast a power cut. And a batch that fills the disk's cache gets slower.

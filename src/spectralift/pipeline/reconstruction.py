@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spectralift.arrays import AnyPath, Array
 from spectralift.camera import CalibratedCamera
-from spectralift.cube import ArraySource, Cube
+from spectralift.cube import Cube
 from spectralift.errors import InputError, notify
 from spectralift.io.atomic import check_free
 from spectralift.io.cubes import read_cube
@@ -20,7 +20,7 @@ from spectralift.optics.white import balanced_on, card_spectrum
 from spectralift.photo import Photo
 from spectralift.pipeline.denoising import denoised
 from spectralift.pipeline.tiles import Reconstruction
-from spectralift.pipeline.uncertainty import check_intervals, interval_of, loaded_interval
+from spectralift.pipeline.uncertainty import check_intervals, for_writing, interval_of, loaded
 
 
 def reconstruct(
@@ -68,10 +68,9 @@ def reconstruct(
         max_size=max_size,
     )
     if out is not None:
-        cube.save(out, overwrite=overwrite)
+        for_writing(cube, Path(out)).save(out, overwrite=overwrite)
         return read_cube(out)
-    values = ArraySource(cube.values, cube.mask)
-    return cube.replace(source=values, interval=loaded_interval(cube.interval, values))
+    return loaded(cube)
 
 
 def plan(

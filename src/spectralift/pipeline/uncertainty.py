@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -12,15 +13,17 @@ from spectralift.methods.intervals import Widths, Witness
 from spectralift.methods.model import Model
 from spectralift.optics.shrink import shrunk
 from spectralift.optics.view import View
+from spectralift.pipeline.remembered import Remembered
+from spectralift.threads import in_threads
 
-_PIXELS_A_PASS = 1 << 17
+_PIXELS_A_PASS = 1 << 16
 
 
 def check_intervals(model: Model) -> None:
     if not model.has_intervals:
         raise InputError(
             f"{model.name} holds no calibrated intervals, so it cannot state its uncertainty. "
-            "Train it again with spectralift train, or leave --uncertainty out."
+            "Models from spectralift train have them. Use one of those, or leave --uncertainty out."
         )
 
 
@@ -47,17 +50,27 @@ def _clipped(stored: Array, shape: tuple[int, int], rows: slice, columns: slice)
     return clipped
 
 
-def loaded_interval(interval: Interval | None, values: Source) -> Interval | None:
-    """What `interval_of` gave, computed once and for all from values that are in memory by now."""
-    if interval is None:
-        return None
-    assert isinstance(interval.lower, _Bound) and isinstance(interval.upper, _Bound)
-    lower, upper = (
-        Cube(replace(bound, values=values), name="The interval") for bound in (interval.lower, interval.upper)
-    )
-    clipped = interval.clipped(slice(0, values.shape[0]), slice(0, values.shape[1]))
-    ends = (ArraySource(end.values, end.mask) for end in (lower, upper))
-    return Interval(next(ends), next(ends), lambda rows, columns: clipped[rows, columns])
+def with_values(planned: Cube, values: Source) -> Cube:
+    """What `plan` gave, with a kept copy of its values, from which its interval then follows."""
+    if (interval := planned.interval) is not None:
+        assert isinstance(interval.lower, _Bound) and isinstance(interval.upper, _Bound)
+        lower, upper = (replace(end, values=values) for end in (interval.lower, interval.upper))
+        interval = Interval(lower, upper, interval.clipped)
+    return planned.replace(source=values, interval=interval)
+
+
+def for_writing(planned: Cube, output: Path) -> Cube:
+    """The values and both bounds are written one after another, and the model should run once for all three."""
+    return planned if planned.interval is None else with_values(planned, Remembered(planned.source, output))
+
+
+def loaded(planned: Cube) -> Cube:
+    """What `plan` gave, computed once and for all."""
+    cube = with_values(planned, ArraySource(planned.values, planned.mask))
+    if (bounds := cube.bounds) is not None and (clipped := cube.clipped) is not None:
+        lower, upper = (ArraySource(end.values, end.mask) for end in bounds)
+        cube.interval = Interval(lower, upper, lambda rows, columns: clipped[rows, columns])
+    return cube
 
 
 @dataclass
@@ -77,9 +90,12 @@ class _Bound(Source):
     def read(self, rows: slice, columns: slice, bands: Bands) -> Spectra:
         spectra = self.values.read(rows, columns, slice(None))
         bound = np.empty((*spectra.shape[:2], len(np.arange(self.shape[2])[bands])), np.float32)
-        for part in spans(len(spectra), max(_PIXELS_A_PASS // spectra.shape[1], 16)):
+
+        def fill(part: slice) -> None:
             down = slice(rows.start + part.start, rows.start + part.stop)
             bound[part] = self.widths.bound(self.witness, spectra[part], down, columns, self.side)[..., bands]
+
+        in_threads(fill, spans(len(spectra), max(_PIXELS_A_PASS // spectra.shape[1], 16)))
         return bound
 
     def read_mask(self, rows: slice, columns: slice) -> Mask | None:

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import warnings
 import weakref
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from spectralift.arrays import Spectra
@@ -71,9 +71,10 @@ class _ByRow(Derived):
 
 def _kept(planned: Cube, path: Path) -> Cube:
     """Only the values are computed now. A reconstruction's bounds follow from them, for the windows that are read."""
+    from spectralift.pipeline.uncertainty import with_values
+
     planned.replace(interval=None).save(path)
-    values, interval = read_cube(path).source, planned.interval
-    if interval is not None:
-        lower, upper = (replace(bound, values=values) for bound in (interval.lower, interval.upper))  # type: ignore[type-var]
-        interval = Interval(_ByRow(lower), _ByRow(upper), interval.clipped)
-    return planned.replace(source=values, interval=interval)
+    cube = with_values(planned, read_cube(path).source)
+    if cube.interval is not None:
+        cube.interval = Interval(_ByRow(cube.interval.lower), _ByRow(cube.interval.upper), cube.interval.clipped)
+    return cube
