@@ -2,98 +2,114 @@
 
     python benchmarks/sweep.py [WORD...]      only the rows whose name holds one of the words
 
-Each cell is one new process: its seconds and peak memory. A function is timed inside it, as the best of three.
-The last column is the growth from the usual to the large input, which has ten times the pixels.
+Each cell is one new process: its seconds and peak memory. A function is timed inside it, as the best of a few calls.
+Growth is from the usual to the large input, which has ten times the pixels.
 """
 
 import shutil
-import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from measure import COMMAND, disk_seconds, photo, run, write_jpeg
+from measure import COMMAND, photo, run, write_jpeg
+from sweep_rows import COMMANDS, DISK, FORMATS, FUNCTIONS, ONLY, PEERS, VIEWED
 
 import spectralift as sl
-from spectralift.methods.model import shipped_names
 from spectralift.optics.calibration.scene import chart_scene
 from spectralift.optics.catalogue import shipped
 
 # Shapes that no tile size was chosen for.
 SIZES = {"small": (61, 83), "usual": (467, 701), "large": (1477, 2217)}
-FORMATS = ("hdr", "npy", "mat", "tif", "h5", "zarr", "exr")
 
-COMMANDS = {
-    **{f"reconstruct, {m}": f"reconstruct photo.jpg -o out/c.hdr --model {m}" for m in shipped_names()},
-    **{f"reconstruct to {f}": f"reconstruct photo.jpg -o out/c.{f}" for f in FORMATS[1:]},
-    "reconstruct --denoise": "reconstruct photo.jpg -o out/c.hdr --denoise",
-    "reconstruct --uncertainty": "reconstruct photo.jpg -o out/c.hdr --uncertainty",
-    "reconstruct --bits 16": "reconstruct photo.jpg -o out/c.hdr --bits 16",
-    "reconstruct --compress": "reconstruct photo.jpg -o out/c.h5 --compress",
-    "demo PHOTO": "demo photo.jpg -o out",
-    "convert --resample": "convert data/a.hdr -o out/c.hdr --resample 410:690:5",
-    "render": "render data/a.hdr -o out/p.png",
-    "info": "info data/a.hdr",
-    "spectrum": "spectrum data/a.hdr -o out/s.csv",
-    "calibrate": "calibrate chart.jpg -o out/camera.json",
-    "evaluate": "evaluate data/a.hdr",
-    "report": "report data/a.hdr --model default --no-robustness -o out/r.html",
-    "train linear": "train data --method linear -o out/m",
-    "train tensor": "train data --method tensor --steps 500 -o out/m",
-    "train default": "train data --steps 100 -o out/m",
-}
-FUNCTIONS = {
-    **{f"sl.reconstruct, {m}": f"sl.reconstruct('photo.jpg', '{m}')" for m in shipped_names()},
-    "sl.read_cube": "sl.read_cube('data/a.hdr').values",
-    "sl.render": "sl.render(sl.read_cube('data/a.hdr'))",
-    "sl.score": "sl.score(sl.read_cube('data/a.hdr'), sl.read_cube('data/b.hdr'))",
-}
 _TIMED = """
-import pathlib, timeit, spectralift as sl
-pathlib.Path("seconds").write_text(str(min(timeit.repeat(lambda: {call}, number=1, repeat=3))))
+import pathlib, shutil, sys, timeit, spectralift as sl
+def empty():
+    shutil.rmtree("out", ignore_errors=True)
+    pathlib.Path("out").mkdir()
+exec(sys.argv[2])
+timer = timeit.Timer(sys.argv[1], empty, globals=globals())
+times = timer.repeat(2, 1)
+while len(times) < 5 and sum(times) < 1.5:
+    times += timer.repeat(1, 1)
+pathlib.Path("seconds").write_text(str(min(times)))
+"""
+# Until the server has given the first picture.
+_VIEWING = """
+import http.client, json, subprocess, sys, urllib.parse
+with subprocess.Popen([*sys.argv[1:], "--no-browser"], stdout=subprocess.PIPE, text=True) as server:
+    try:
+        connection = http.client.HTTPConnection(urllib.parse.urlsplit(server.stdout.readline()).netloc)
+        connection.request("GET", "/api/cube")
+        connection.request("GET", "/api/picture?view=true&cube=" + json.load(connection.getresponse())["key"])
+        assert connection.getresponse().read(4) == b"\\x89PNG"
+    finally:
+        server.terminate()
 """
 
 
 def make_inputs(folder, rows, columns):
     pixels = photo(rows, columns, "chelsea")
-    write_jpeg(folder / "photo.jpg", pixels)
+    (folder / "entry").mkdir(parents=True)
+    shutil.copy(write_jpeg(folder / "photo.jpg", pixels), folder / "entry")
     for name, model in (("a", "linear"), ("b", "default")):
-        sl.reconstruct(pixels, model, out=folder / f"data/{name}.hdr")
+        cube = sl.reconstruct(pixels, model, out=folder / f"data/{name}.hdr")
+    for suffix in FORMATS:
+        cube.save(folder / f"formats/c.{suffix}")
     grid = np.arange(400.0, 701, 10)
     corners = np.array([[0.08, 0.1], [0.9, 0.08], [0.92, 0.9], [0.1, 0.88]]) * (columns, rows)
     chart = chart_scene(shipped("charts")["colorchecker"].at(grid).T, (6, 4), corners, (rows, columns))
     write_jpeg(folder / "chart.jpg", np.rint(255 * sl.render(sl.Cube(0.9 * chart, grid))).astype(np.uint8))
 
 
+@cache
+def timed(call, folder):
+    _, peak = run(sys.executable, "-c", _TIMED, call.statement, call.setup, folder=folder)
+    return float((folder / "seconds").read_text()), peak
+
+
 def cell(name, folder):
     shutil.rmtree(folder / "out", ignore_errors=True)
     if name in COMMANDS:
         return run(COMMAND, *COMMANDS[name].split(), folder=folder)
-    _, peak = run(sys.executable, "-c", _TIMED.format(call=FUNCTIONS[name]), folder=folder)
-    return float((folder / "seconds").read_text()), peak
+    if name in VIEWED:
+        return run(sys.executable, "-c", _VIEWING, COMMAND, "view", VIEWED[name], folder=folder)
+    return timed((FUNCTIONS | DISK)[name], folder)
+
+
+def shown(seconds, peak):
+    return f"{seconds:.{2 if seconds >= 0.1 else 3}f} s, {peak:,.0f} MiB"
+
+
+def row(name, scratch):
+    cells = {size: cell(name, scratch / size) for size in ONLY.get(name, SIZES)}
+    texts = [name if name in DISK else f"`{name}`", *(shown(*cells[size]) if size in cells else "" for size in SIZES)]
+    growths = np.divide(cells["large"], cells["usual"]) if "large" in cells else ()
+    texts.append(", ".join(f"× {growth:.1f}" for growth in growths))
+    if peer := PEERS.get(name):
+        theirs = timed(peer.call, scratch / peer.size)
+        texts.append(f"{peer.name}, {peer.size}: {shown(*theirs)} (× {theirs[0] / cells[peer.size][0]:.1f})")
+    elif name in FUNCTIONS or name in DISK:
+        texts.append("")
+    return f"| {' | '.join(texts)} |"
 
 
 def main():
     words = sys.argv[1:] or [""]
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(scratch, size) for size in SIZES]
-        for folder, shape in zip(folders, SIZES.values(), strict=True):
-            folder.mkdir()
-            make_inputs(folder, *shape)
-        subprocess.run([COMMAND, *COMMANDS["reconstruct, tensor"].split()], cwd=folders[0], capture_output=True)
-        print("| | " + " | ".join(f"{columns} × {rows}" for rows, columns in SIZES.values()) + " | Growth |")
-        print("|---" * 5 + "|")
-        for name in (*COMMANDS, *FUNCTIONS):
-            if any(word in name for word in words):
-                _, usual, large = cells = [cell(name, folder) for folder in folders]
-                figures = " | ".join(f"{seconds:.2f} s, {peak:,.0f} MiB" for seconds, peak in cells)
-                print(
-                    f"| `{name}` | {figures} | × {large[0] / usual[0]:.1f}, × {large[1] / usual[1]:.1f} |", flush=True
-                )
-        plain = (f"{disk_seconds(scratch, rows * columns * 124):.2f} s" for rows, columns in SIZES.values())
-        print(f"| A plain write of a cube's bytes | {' | '.join(plain)} | |")
-    print(f"\n--help: {min(run(COMMAND, '--help')[0] for _ in range(5)):.2f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        for size, shape in SIZES.items():
+            make_inputs(scratch / size, *shape)
+        cell("reconstruct, tensor", scratch / "small")  # Its first run ever compiles the pursuit.
+        heading = ["", *(f"{size}: {columns} × {rows}" for size, (rows, columns) in SIZES.items()), "Growth"]
+        for titles, names in ((heading, COMMANDS | VIEWED), ([*heading, "Peer"], FUNCTIONS | DISK)):
+            print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
+            for name in names:
+                if any(word in name for word in words):
+                    print(row(name, scratch), flush=True)
+            print()
+    print(f"--help: {min(run(COMMAND, '--help')[0] for _ in range(5)):.2f} s")
 
 
 if __name__ == "__main__":
