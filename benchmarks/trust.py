@@ -68,7 +68,7 @@ def intervals(data: Path, model: str = "default", camera: Path | None = None, ca
 
 @app.command
 def materials(model: str = "default"):
-    """Coverage on a flat chart of the CIE's 99 colour samples, which are unlike the scenes of the calibration."""
+    """Coverage on a flat chart of the CIE's 99 colour samples, which were in neither training nor calibration."""
     loaded = load_model(model)
     samples = shipped("reflectances")["cie2017"].at(loaded.wavelengths).T
     chart = samples.reshape(9, 11, -1).repeat(16, axis=0).repeat(16, axis=1)

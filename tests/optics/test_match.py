@@ -73,3 +73,15 @@ def test_bounds_hold_together_with_non_negativity(response):
     assert np.abs(excess[open_side == 0]).max() < 1e-4
     assert (excess * open_side).min() > -1e-4
     assert (excess * open_side).max() > 0.05
+
+
+def test_slack_leaves_a_guess_that_rounding_explains_and_brings_others_to_its_edge(response):
+    rng = np.random.default_rng(4)
+    guess = rng.uniform(0.3, 0.6, (500, 31)).astype(np.float32)
+    offset = rng.uniform(-0.02, 0.02, (500, 3)).astype(np.float32)
+    spectra, rgb = guess.copy(), response.render(guess) + offset
+    match_photo(spectra, Measured(rgb, slack=0.01), response)
+    assert_allclose(rgb - response.render(spectra), offset.clip(-0.01, 0.01), atol=1e-5)
+    explained = (np.abs(offset) < 0.0099).all(axis=1)
+    assert explained.any()
+    assert_allclose(spectra[explained], guess[explained], atol=1e-6)

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 import spectralift as sl
 from spectralift.evaluation.scenes import find_scenes
 from spectralift.training import folds
-from spectralift.training.intervals import Errors, fit_widths
+from spectralift.training.intervals import Errors, errors_in_chart, fit_widths
 
 
 @pytest.fixture(scope="module")
@@ -76,3 +76,13 @@ def test_folds_use_training_scenes_alone_and_carry_over(cli, make_scenes, tmp_pa
     replace(before, arrays={"matrix": before.arrays["matrix"] * 1.01}).save(file, overwrite=True)
     folds.calibrate_on_folds(data, file, work=tmp_path / "folds", folds=3)
     assert_array_equal(sl.load_model(file).arrays["intervals/biases2"], after.arrays["intervals/biases2"])
+
+
+def test_charts_of_a_library_widen_the_intervals_of_flat_patches(make_scenes):
+    model, grid = sl.load_model("linear"), np.arange(400.0, 701, 10)
+    rng, scene = np.random.default_rng(0), find_scenes(make_scenes(2))[0]
+    plain = np.linspace(0.2, 0.8, 20, dtype=np.float32)[:, None] * np.ones(31, np.float32)
+    rippled = plain * (1 + 0.5 * np.sin(grid / 6)).astype(np.float32)
+    easy, hard = (errors_in_chart(model, scene, library, rng) for library in (plain, rippled))
+    narrow, wide = (fit_widths([errors], [errors], rng).relative(easy.features, 1).mean() for errors in (easy, hard))
+    assert wide > 1.5 * narrow

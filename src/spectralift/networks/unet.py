@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -16,6 +17,7 @@ class UNet(Body):
 
     widths: channels at full resolution, at a half, at a quarter, and so on. head: channels of the per-pixel layer.
     camera_code: how many numbers describe the photo's camera to each level; zero for a network that is not told.
+    surroundings: sides of the squares with whose mean colours each pixel is compared, in the physical frame.
     """
 
     def __init__(
@@ -25,11 +27,13 @@ class UNet(Body):
         widths: Sequence[int] = (32, 16),
         head: int = 64,
         camera_code: int = 0,
+        surroundings: Sequence[int] = (),
     ) -> None:
         super().__init__()
         self.multiple = 2 ** (len(widths) - 1)
-        self.halo = 4 * self.multiple
-        self.stem = nn.Conv2d(in_channels, widths[0], 1)
+        self.halo = 4 * self.multiple + max(surroundings, default=0) // 2
+        self.contrast = Contrast(surroundings) if surroundings else nn.Identity()
+        self.stem = nn.Conv2d(in_channels + 3 * (len(surroundings) + bool(surroundings)), widths[0], 1)
         self.down = nn.ModuleList(
             nn.Sequential(nn.Conv2d(fine, coarse, 2, stride=2), Residual(coarse)) for fine, coarse in pairwise(widths)
         )
@@ -48,7 +52,7 @@ class UNet(Body):
 
     def forward(self, features: Tensor, camera: Tensor | None = None) -> Tensor:
         code = None if camera is None else self.describe(camera.flatten(1) * _CAMERA_GAIN).tanh()
-        levels = [self.stem(features).relu_()]
+        levels = [self.stem(self.contrast(features)).relu_()]
         for down in self.down:
             levels.append(down(levels[-1]))
         merged = levels.pop()
@@ -58,6 +62,27 @@ class UNet(Body):
                 context = context + self.tell[level](code)[..., None, None]
             merged = self.up[level](levels[level] + functional.interpolate(context, scale_factor=2.0))
         return merged
+
+
+class Contrast(nn.Module):
+    """Adds to the physical frame's features the logarithms of each colour's ratios to its grey and its surroundings.
+
+    They show glare, blur and noise. Unlike learned filters, they are too few to recognise a training scene by.
+    """
+
+    def __init__(self, sides: Sequence[int]) -> None:
+        super().__init__()
+        if not all(side > 1 and side % 2 for side in sides):
+            raise ValueError("surroundings are odd numbers above 1")
+        self.sides = tuple(sides)
+
+    def forward(self, features: Tensor) -> Tensor:
+        colour = features[:, :3].square()
+        # A little grey keeps the logarithms of pure colours, and of black, from ruling the rest.
+        colour = colour + 0.05 * colour.mean(1, keepdim=True) + 1e-3
+        own = colour.log()
+        means = (functional.avg_pool2d(colour, side, 1, side // 2, count_include_pad=False) for side in self.sides)
+        return torch.cat([features, own - own.mean(1, keepdim=True), *(2 * (mean.log() - own) for mean in means)], 1)
 
 
 class Residual(nn.Module):

@@ -17,6 +17,7 @@ _BLOCK = 2560
 _SOFTNESS = 1e-7
 _FREE = 1e3  # The same for a clipped channel, on the side that the photo does not limit.
 _MOST_STEPS = 200
+SLACK = 0.4  # of a photo's step. A colour that moves by less than half of one rounds as before.
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,19 @@ class Measured:
     """What a photo says of its pixels.
 
     rgb: (..., 3) linear. open_side: the same shape; +1 where the true value may be anything above `rgb`, −1 where
-    anything below, and 0 where `rgb` is a measurement. None when nothing is clipped.
+    anything below, and 0 where `rgb` is a measurement. None when nothing is clipped. slack: how far any true value
+    may lie from `rgb`, because the photo was rounded.
     """
 
     rgb: Colours
     open_side: Array | None = None
+    slack: float = 0.0
 
 
-def colour_error(seen: Values, rgb: Values, open_side: Values | None) -> Values:
+def colour_error(seen: Values, rgb: Values, open_side: Values | None, slack: Values | float) -> Values:
     """How far `seen` falls short of what a photo measured. Takes NumPy arrays, or PyTorch tensors in training."""
     error = rgb - seen
+    error = error - error.clip(-slack, slack)
     return error if open_side is None else error * (error * open_side >= 0)
 
 
@@ -42,13 +46,13 @@ def match_photo(spectra: Spectra, measured: Measured, response: Response) -> Non
 
     spectra: (pixels, bands). measured: (pixels, 3).
     """
-    rgb, open_side = measured.rgb, measured.open_side
+    rgb, open_side, slack = measured.rgb, measured.open_side, measured.slack
     negative = []
     for block in spans(len(spectra), _BLOCK):
         part = spectra[block]
         # A camera measures three directions of a spectrum; only the others are a guess.
-        error = colour_error(response.render(part), rgb[block], None if open_side is None else open_side[block])
-        part += error @ response.lift
+        sides = None if open_side is None else open_side[block]
+        part += colour_error(response.render(part), rgb[block], sides, slack) @ response.lift
         if part.min() < 0:
             is_negative = np.zeros(len(part), bool)
             is_negative[np.flatnonzero(part < 0) // part.shape[1]] = True
@@ -60,8 +64,10 @@ def match_photo(spectra: Spectra, measured: Measured, response: Response) -> Non
         for block in spans(len(pixels), _BLOCK):
             these = pixels[block]
             sides = np.zeros((len(these), 3)) if open_side is None else open_side[these]
+            # These pixels get the photo's very colour, but for a zero, which needs its slack to let any light through.
+            target = rgb[these] + slack * (sides < 0)
             # Channels and bands come first, so that every operation runs along a long row of pixels.
-            problem = (np.ascontiguousarray(array.T, dtype) for array in (spectra[these], rgb[these], sides))
+            problem = (np.ascontiguousarray(array.T, dtype) for array in (spectra[these], target, sides))
             with np.errstate(all="ignore"):  # A step that single precision cannot take is just not taken.
                 spectra[these], left = _match_non_negative(response.matrix.astype(dtype), steps, *problem)
             unsettled.append(these[left])

@@ -14,7 +14,7 @@ from spectralift.curves import Curves
 from spectralift.errors import InputError
 from spectralift.optics import srgb
 from spectralift.optics.catalogue import SRGB
-from spectralift.optics.match import Measured
+from spectralift.optics.match import SLACK, Measured
 from spectralift.optics.response import Response
 from spectralift.photo import Photo, tabulated, to_unit_range
 
@@ -63,19 +63,25 @@ class View:
         """(rows, columns, 3) linear colours. The slices may have a step."""
         return self.decode(self.photo.values[rows, columns])
 
-    def measure(self, rows: slice = ALL, columns: slice = ALL) -> Measured:
-        """The same colours, with an integer photo's zero and full scale as bounds."""
+    def measure(self, rows: slice = ALL, columns: slice = ALL, *, with_slack: bool = False) -> Measured:
+        """The same colours, with an integer photo's zero and full scale as bounds, and perhaps its rounding too."""
         stored = self.photo.values[rows, columns]
         rgb = self.decode(stored)
         if stored.dtype.kind != "u":
             return Measured(rgb)
-        at_zero = stored == 0
+        slack, at_zero = SLACK * self._finest_step if with_slack else 0.0, stored == 0
         open_side = (stored == np.iinfo(stored.dtype).max).view(np.int8) - at_zero.view(np.int8)
         if not open_side.any():
-            return Measured(rgb)
+            return Measured(rgb, None, slack)
         # Zero stands for anything that rounds to it, and true zero would forbid all light in that channel.
         zero, one = self.decode(np.array([[[0, 0, 0], [1, 1, 1]]], stored.dtype))[0]
-        return Measured(rgb + at_zero * (0.4 * (one - zero).min()), open_side)
+        return Measured(rgb + at_zero * (SLACK * (one - zero).min() - slack), open_side, slack)
+
+    @cached_property
+    def _finest_step(self) -> float:
+        dtype = self.photo.values.dtype
+        greys = np.arange(np.iinfo(dtype).max + 1).astype(dtype).repeat(3).reshape(1, -1, 3)
+        return max(float(np.diff(self.decode(greys), axis=1).min()), 0.0)
 
     def seen_by(self, camera: Response | None, prior: Array) -> "View":
         """The photo as another camera would have taken it, by the 3 × 3 map that is best on `prior`."""

@@ -1,17 +1,16 @@
 """A reconstruction as a lazy source of values, computed tile by tile."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from math import ceil
 
 import numpy as np
 
-from spectralift.arrays import Mask, Spectra, spans
+from spectralift.arrays import ALL, Mask, Spectra, spans
 from spectralift.cube import Bands, Source
 from spectralift.methods.model import Model
 from spectralift.methods.protocol import Tiling
 from spectralift.optics.match import Measured, match_photo
 from spectralift.optics.view import View
+from spectralift.threads import THREADS, in_threads
 
 _STRIP_BYTES = 160 << 20  # Two strips are held while a cube is written.
 
@@ -23,6 +22,8 @@ class Reconstruction(Source):
         self.shown = view.seen_by(model.response, model.prior) if method.bound_to_camera else view
         self.estimate = method.prepare(self.shown)
         self.tiling = tiling or method.tiling
+        # Only a network that was trained with rounded photos knows better than they do.
+        self.with_slack: bool = model.settings.get("slack", False)
         self.shape = (*view.shape, len(model.wavelengths))
 
     @property
@@ -59,12 +60,17 @@ class Reconstruction(Source):
             for across in _touching(spans(self.shape[1], width), columns)
         ]
         if tiles == [(rows, columns)]:
-            return self._tile(rows, columns)[..., bands]
+            spectra = np.ascontiguousarray(self._tile(rows, columns))
+            self._match(spectra, rows.start, columns, spectra, ALL)
+            return spectra[..., bands]
         count = len(np.arange(self.shape[2])[bands])
         window = np.empty((rows.stop - rows.start, columns.stop - columns.start, count), np.float32)
         for down, across in tiles:
             (rows_to, rows_from), (columns_to, columns_from) = _overlap(rows, down), _overlap(columns, across)
-            window[rows_to, columns_to] = self._tile(down, across)[rows_from, columns_from][..., bands]
+            top, wanted = rows.start + rows_to.start, _moved(columns_to, columns.start)
+            self._match(
+                self._tile(down, across)[rows_from, columns_from], top, wanted, window[rows_to, columns_to], bands
+            )
         return window
 
     def read_mask(self, rows: slice, columns: slice) -> Mask | None:
@@ -72,25 +78,32 @@ class Reconstruction(Source):
         return None if mask is None else mask[rows, columns]
 
     def _tile(self, rows: slice, columns: slice) -> Spectra:
+        """The method's guess, without its halo."""
         down, across = self._with_halo(rows, 0), self._with_halo(columns, 1)
         rgb = self.shown.read(down, across)
         padding = [(0, -side % self.tiling.multiple) for side in rgb.shape[:2]]
         guess = self.estimate(np.pad(rgb, [*padding, (0, 0)], "edge") if np.any(padding) else rgb)
-        spectra = np.ascontiguousarray(guess[_overlap(down, rows)[0], _overlap(across, columns)[0]])
+        return guess[_overlap(down, rows)[0], _overlap(across, columns)[0]]
+
+    def _match(self, guess: Spectra, top: int, columns: slice, out: Spectra, bands: Bands) -> None:
+        """Match the guess for a window to the photo, and put some of its bands into `out`, which may be itself."""
 
         def finish(part: slice) -> None:
-            flat = spectra[part].reshape(-1, self.shape[2])
+            spectra = np.ascontiguousarray(guess[part])
+            flat = spectra.reshape(-1, self.shape[2])
             if self.view.response is None:
                 np.maximum(flat, 0, out=flat)
-                return
-            measured = self.view.measure(slice(rows.start + part.start, rows.start + part.stop), columns)
-            sides = None if measured.open_side is None else measured.open_side.reshape(-1, 3)
-            match_photo(flat, Measured(measured.rgb.reshape(-1, 3), sides), self.view.response)
+            else:
+                measured = self.view.measure(_moved(part, top), columns, with_slack=self.with_slack)
+                sides = None if measured.open_side is None else measured.open_side.reshape(-1, 3)
+                match_photo(flat, Measured(measured.rgb.reshape(-1, 3), sides, measured.slack), self.view.response)
+            out[part] = spectra[..., bands]
 
-        threads = min(os.cpu_count() or 1, 4)
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(finish, spans(len(spectra), ceil(len(spectra) / threads))))
-        return spectra
+        in_threads(finish, spans(len(guess), ceil(len(guess) / THREADS)))
+
+
+def _moved(span: slice, by: int) -> slice:
+    return slice(span.start + by, span.stop + by)
 
 
 def _round_up(number: int, multiple: int) -> int:

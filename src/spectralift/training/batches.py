@@ -13,11 +13,12 @@ from spectralift.methods.network import camera_difference
 from spectralift.training import augment
 from spectralift.training.cache import SceneCache
 from spectralift.training.job import Job
-from spectralift.training.library import read_libraries
+from spectralift.training.library import read_libraries, variety
 from spectralift.training.options import NetworkOptions
 from spectralift.training.photographer import Photographer, Shot
 
 _SAMPLED_PIXELS = 8000
+_SHIFTED = 0.6  # The other crops keep their peaks where the instrument found them.
 _USUAL_EXPOSURE = 0.5  # Libraries hold reflectances, and crops are divided by their exposure.
 
 
@@ -28,6 +29,7 @@ class Batch(NamedTuple):
     valid: Tensor  # (rows, columns, 1)
     rgb: Tensor  # (rows, columns, 3), as in `Measured`
     open_side: Tensor  # the same
+    slack: Tensor  # (1, 1), the same
     camera: Tensor  # (bands, 3), as in `Response`; zero where no colour match follows
     lift: Tensor  # (3, bands), the same
     difference: Tensor  # (bands, 3) from the model's own camera
@@ -46,7 +48,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
 
     @cached_property
     def libraries(self) -> list[Spectra]:
-        """What crops are repainted with: the libraries that were given, and the scenes' own materials."""
+        """What crops are repainted and glazed with: the libraries that were given, and the scenes' own materials."""
         rng = np.random.default_rng(self.seed)
         pixels = np.array([self._crop(rng, 1)[0][0, 0, :-3] for _ in range(_SAMPLED_PIXELS)])
         # Drawn by their brightness, since a dark background is no material.
@@ -69,17 +71,38 @@ class Batches(torch.utils.data.Dataset[Batch]):
             other, other_valid = self._crop(rng, options.crop)
             values, valid = values + (other - values) * rng.uniform(), valid & other_valid
         spectra, rgb = values[..., :-3], values[..., -3:]
-        if self.photographer is None or rng.uniform() < self.own_photos:
-            shot = Shot(rgb, -1.0 * (rgb == 0), self.response)
+        if self.photographer is None:
+            shot = Shot(rgb, -1.0 * (rgb == 0), None)
+        elif rng.uniform() < self.own_photos:
+            original, spectra = spectra, self._varied(rng, spectra)
+            shot = self.photographer.retouch(rgb, original, spectra)
         else:
             if self.measured and rng.uniform() < options.repaint:
-                library = self.libraries[rng.integers(len(self.libraries))]
-                spectra = augment.repaint(rng, rgb, library)
-            spectra = spectra * augment.smooth_filter(rng, self.wavelengths, options.tilt)
+                spectra = augment.repaint(rng, rgb, self._library(rng))
+            else:
+                spectra = self._varied(rng, spectra)
             shot = self.photographer.shoot(rng, spectra)
         difference = camera_difference(shot.response, self.response, len(self.wavelengths))
         optics = (difference, difference.T) if shot.response is None else (shot.response.matrix, shot.response.lift)
-        return spectra, valid, shot.rgb, shot.open_side, *optics, difference
+        slack = np.full((1, 1), shot.slack if options.slack else 0)
+        return spectra, valid, shot.rgb, shot.open_side, slack, *optics, difference
+
+    def _varied(self, rng: Generator, spectra: Spectra) -> Spectra:
+        options = self.options
+        if options.shift and rng.uniform() < _SHIFTED:
+            spectra = augment.shifted(rng, spectra, self.wavelengths, options.shift)
+        if options.glaze and rng.uniform() < options.glaze:
+            spectra = augment.glazed(rng, spectra, self._library(rng))
+        return spectra * augment.smooth_filter(rng, self.wavelengths, options.tilt)
+
+    def _library(self, rng: Generator) -> Spectra:
+        return self.libraries[rng.choice(len(self.libraries), p=self._shares)]
+
+    @cached_property
+    def _shares(self) -> Array:
+        """A library of varied materials has more to teach than one of similar ones."""
+        weights = np.array([variety(library) for library in self.libraries]) ** 0.5 + 1e-3
+        return weights / weights.sum()
 
     def _crop(self, rng: Generator, side: int) -> tuple[Array, Array]:
         """A flipped and turned square of a scene, and which of its pixels count."""

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from spectralift.errors import reading
 from spectralift.io.archive import read_archive, write_archive
+from spectralift.networks.frames import Frame
 
 FORMAT_VERSION = 1
 
@@ -28,8 +29,8 @@ class History:
 class State:
     """average: the running mean of the weights, which is what gets validated and kept."""
 
-    network: nn.Module
-    average: nn.Module
+    network: Frame
+    average: Frame
     optimiser: torch.optim.Optimizer
     history: History
 

@@ -143,7 +143,7 @@ def train_denoiser(
 
         run_loop(state, NoisyCrops(split(data)[0], options), _loss, options, place, last, note)
     with staged(output, overwrite=overwrite) as stage:
-        stage.write_bytes(export_graph(state.average.cpu().eval(), {}).tobytes())  # type: ignore[arg-type]
+        stage.write_bytes(export_graph(state.average.cpu().eval(), {}).tobytes())
 
 
 if __name__ == "__main__":

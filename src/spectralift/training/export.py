@@ -79,6 +79,7 @@ def export_model(job: Job, options: NetworkOptions, network: nn.Module, **traini
         "tiling": asdict(tiling),
         "takes_camera": takes_camera,
         "attends": frame.body.attends,
+        "slack": options.slack,
     }
     more = {"camera": torch.zeros(1, len(job.survey.wavelengths), 3)} if takes_camera else {}
     return job.model("network", settings, {**arrays, "graph": export_graph(frame, more)}, **training)

@@ -18,8 +18,9 @@ from spectralift.evaluation.scenes import Scene, find_scenes
 from spectralift.io.archive import read_archive, write_archive
 from spectralift.methods.model import load_model
 from spectralift.progress import showing_progress
-from spectralift.training.intervals import Errors, errors_in, fit_widths, with_intervals
+from spectralift.training.intervals import Errors, errors_in, errors_in_chart, fit_widths, with_intervals
 from spectralift.training.job import Job
+from spectralift.training.library import read_libraries
 from spectralift.training.recipe import recipe_of
 from spectralift.training.run import load_fitter
 from spectralift.training.survey import survey
@@ -49,7 +50,7 @@ def calibrate_on_folds(
     changes
         KEY=VALUE, to change the recipe of the folds, such as steps=3000.
     spectra
-        As for train.
+        As for train. The intervals are calibrated on charts of these materials too.
     cameras
         As for train. The intervals are calibrated over these cameras too.
     """
@@ -94,8 +95,10 @@ def _keep_errors(job: Job, file: Path) -> None:
         load_fitter(job.recipe).fit(job).save(kept)
     model, rng = load_model(kept), np.random.default_rng(job.seed)
     arrays: dict[str, Array] = {}
+    libraries = read_libraries(job.spectra, model.wavelengths) if job.protocol.camera else []
     for scene in job.validation:
         errors = errors_in(model, scene, _protocols(job, scene, rng), rng, side=512, small_side=512)
+        errors = Errors.joined([errors, *(errors_in_chart(model, scene, library, rng) for library in libraries)])
         arrays |= {f"{scene.name}/{name}": array for name, array in asdict(errors).items()}
     write_archive(file, "table of errors", 1, model.training, arrays, overwrite=False)
 

@@ -12,10 +12,10 @@ from math import ceil, cos, pi, sqrt
 import numpy as np
 from numpy.random import Generator
 
-from spectralift.arrays import ALL, Array
-from spectralift.cube import ArraySource
+from spectralift.arrays import ALL, Array, Spectra
+from spectralift.cube import ArraySource, Cube
 from spectralift.evaluation.conditions import NOISE, Trial, rephotographed
-from spectralift.evaluation.protocols import Protocol
+from spectralift.evaluation.protocols import Protocol, load_protocol
 from spectralift.evaluation.scenes import Scene
 from spectralift.methods.intervals import COVERAGE, Widths, Witness
 from spectralift.methods.model import INTERVAL_ARRAYS, Model
@@ -28,6 +28,7 @@ from spectralift.training.shallow.learner import Learner
 _PIXELS = 3000  # that are kept of each photo
 _MOST_SCENES = 12  # held-out ones; half as many training scenes go with them
 _FULL_SIDE, _SMALL_SIDE = 512, 128  # to which photos are thinned out: the protocol's own, and the spoiled ones
+_CHART_PATCHES, _PATCH_SIDE = 10, 16  # along each side
 _GROUPS = 4  # of scenes, each of which is left out of one fit
 _HIDDEN = (32, 32)
 _STEPS, _BATCH, _RATE, _DECAY = 400, 256, 1e-2, 0.3
@@ -76,6 +77,13 @@ def errors_in(
         noisy = rephotographed(_thinned(trials[0], small_side), rng, noise=NOISE * rng.uniform(0.1, 1.4))
         parts.append(_errors_of(model, noisy, rng, _PIXELS * len(protocols) // 6, denoise=denoise))
     return Errors.joined(parts)
+
+
+def errors_in_chart(model: Model, scene: Scene, library: Spectra, rng: Generator) -> Errors:
+    """On flat patches of a library's materials. Scenes teach that smooth places are easy, which charts are not."""
+    patches = library[rng.integers(len(library), size=(_CHART_PATCHES, _CHART_PATCHES))]
+    chart = Cube(ArraySource(patches.repeat(_PATCH_SIDE, 0).repeat(_PATCH_SIDE, 1)), model.wavelengths, model.quantity)
+    return _errors_of(model, Trial.of(load_protocol("rendered"), scene, chart), rng, _PIXELS // 6)
 
 
 def _thinned(trial: Trial, side: int) -> Trial:

@@ -24,6 +24,12 @@ def read_libraries(files: Sequence[Path], wavelengths: Wavelengths) -> list[Spec
     return [np.concatenate(spectra) for spectra in kinds.values()]
 
 
+def variety(library: Spectra) -> float:
+    """How much the shapes of some spectra differ, whatever their brightness."""
+    shapes = library / (np.abs(library).mean(axis=1, keepdims=True) + 0.02)
+    return float(shapes.var(axis=0).mean() ** 0.5)
+
+
 def _read_nus(file: Path) -> Curves:
     """Radiances and their light, as Nguyen, Prasad and Brown (2014) published them."""
     from scipy.io import loadmat

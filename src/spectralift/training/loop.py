@@ -33,7 +33,7 @@ def run_loop(
     steps = range(history.step, options.steps or 1 << 40)
     loader = torch.utils.data.DataLoader(batches, batch_size=None, sampler=steps, num_workers=options.loaders)
     weights, averages = tuple(state.network.parameters()), tuple(state.average.parameters())
-    takes_camera = getattr(state.network.body, "takes_camera", False)
+    takes_camera = state.network.body.takes_camera
     began, saved_at, step_seconds = monotonic() - history.seconds, history.seconds, 0.0
     with progress("Training", 100) as advance:
         for loaded in loader:

@@ -47,12 +47,15 @@ class NetworkOptions:
     loaders: int = 0
     gain: float = 0.0
     tilt: float = 0.0
+    shift: float = 0.0
+    glaze: float = 0.0
     blend: float = 0.0
     repaint: float = 0.0
     own_photos: float = 0.0
     other_cameras: float = 0.0
     phone: float = 0.0
     eight_bit: float = 0.0
+    slack: bool = False
 
     def __post_init__(self) -> None:
         if not self.steps and not self.minutes:

@@ -10,6 +10,7 @@ from spectralift.arrays import Array, Colours, Spectra
 from spectralift.errors import InputError
 from spectralift.optics import srgb
 from spectralift.optics.catalogue import SRGB, load_camera, load_light
+from spectralift.optics.match import SLACK
 from spectralift.optics.response import Response
 from spectralift.optics.simulation import through_jpeg
 from spectralift.training.job import Job
@@ -20,14 +21,17 @@ _STANDARD_CAMERAS = (SRGB, "cie1964")
 _LIGHTS = ("D65", "D65", "D65", "D50", "D75", "E", "A", "A", "A", "FL2", "FL7", "FL11", "LED-B1", "LED-B3", "LED-B5")
 _WHITE_BALANCE_ERROR = 0.03
 _JPEG_QUALITIES = (75, 100)
+_EIGHT_BIT_SLACK = SLACK * srgb.decode(np.ones(1, np.uint8)).item()
+_OWN_EXPOSURE = 0.35  # A usual one will do, since a network is never told a photo's.
 
 
 class Shot(NamedTuple):
-    """rgb, open_side: as in `Measured`. response: the camera that the network is told took them."""
+    """rgb, open_side, slack: as in `Measured`. response: the camera that the network is told took them."""
 
     rgb: Colours
     open_side: Array
     response: Response | None
+    slack: float = 0.0
 
 
 class Photographer:
@@ -62,10 +66,17 @@ class Photographer:
             return self._stored(rng, rgb, None)
         return Shot(rgb, np.zeros_like(rgb), self.own)
 
+    def retouch(self, rgb: Colours, original: Spectra, changed: Spectra) -> Shot:
+        """A scene's own photo, with its noise and its flaws, after a change to the scene's spectra."""
+        before = self.own.render(original)
+        unclipped = np.where(rgb == 0, np.minimum(before, 0), rgb) + (self.own.render(changed) - before)
+        return Shot(np.maximum(unclipped, 0), -1.0 * (unclipped <= 0), self.own, _EIGHT_BIT_SLACK / _OWN_EXPOSURE)
+
     def _stored(self, rng: Generator, rgb: Colours, jpeg_quality: int | None) -> Shot:
         """The colours after a trip through an 8-bit sRGB file, at some exposure, which clips the brightest."""
         exposure = 2 ** rng.uniform(-2.5, -0.3)
         stored = np.rint(srgb.encode(rgb * exposure) * 255).astype(np.uint8)
         if jpeg_quality is not None:
             stored = through_jpeg(stored, jpeg_quality)
-        return Shot(srgb.decode(stored) / exposure, 1.0 * (stored == 255) - (stored == 0), self.own)
+        open_side = 1.0 * (stored == 255) - (stored == 0)
+        return Shot(srgb.decode(stored) / exposure, open_side, self.own, _EIGHT_BIT_SLACK / exposure)

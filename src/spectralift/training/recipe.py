@@ -51,7 +51,7 @@ def load_recipe(recipe: AnyPath, changes: Iterable[str] = ()) -> Recipe:
     values = _changed(_read(recipe, ()), changes)
     if "fitter" not in values:
         raise InputError(f'{recipe} names no fitter. Start it from a shipped recipe, as in: base = "default"')
-    return Recipe(Path(recipe).stem, values.pop("fitter"), values)
+    return Recipe(_path(recipe).stem, values.pop("fitter"), values)
 
 
 def recipe_of(model: Model, changes: Iterable[str] = ()) -> Recipe:
@@ -72,8 +72,13 @@ def _changed(values: dict[str, Any], changes: Iterable[str]) -> dict[str, Any]:
     return values
 
 
+def _path(recipe: AnyPath) -> Path:
+    is_shipped = isinstance(recipe, str) and recipe.lower() in shipped_recipes()
+    return FOLDER / f"{str(recipe).lower()}.toml" if is_shipped else Path(recipe)
+
+
 def _read(recipe: AnyPath, seen: tuple[Path, ...]) -> dict[str, Any]:
-    path = FOLDER / f"{recipe}.toml" if recipe in shipped_recipes() else Path(recipe)
+    path = _path(recipe)
     if not path.is_file():
         raise InputError(f"{recipe} is neither a recipe file nor a method ({', '.join(shipped_recipes())}).")
     if path in seen:
