@@ -32,7 +32,7 @@ def write_submission(folder: Path, model: Model, output: Path, *, ensemble: bool
     protocol = replace(load_protocol("ntire2022"), ensemble=ensemble)
     with (
         staged(output, overwrite=overwrite) as stage,
-        zipfile.ZipFile(stage, "w", zipfile.ZIP_DEFLATED) as archive,
+        zipfile.ZipFile(stage, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         progress("Reconstructing", len(files)) as advance,
     ):
         for done, file in enumerate(files, 1):

@@ -19,7 +19,7 @@ from spectralift.errors import InputError
 Window = tuple[slice, ...]  # one slice an axis, each with a start and a stop
 
 FLOAT = np.dtype("<f4")  # what every format is written as, by default
-_PIECE_BYTES = 8 << 20
+PIECE_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Flat:
         with self.opened() as file:
             for index, slab in enumerate(values, outer.start):
                 file.seek(self.offset + (index * self.shape[1] + middle.start) * line)
-                for piece in spans(len(slab), max(1, _PIECE_BYTES // line)):
+                for piece in spans(len(slab), max(1, PIECE_BYTES // line)):
                     lines = slab[piece] if is_whole_lines else np.empty((len(slab[piece]), self.shape[2]), self.dtype)
                     if file.readinto(lines.view(np.uint8)) != lines.nbytes:  # type: ignore[attr-defined]
                         raise EOFError("the file ends early")
@@ -70,7 +70,7 @@ def write_flat(cube: Cube, file: IO[bytes], axes: str = "yxb", dtype: np.dtype[A
     order = ["yxb".index(axis) for axis in axes]
     for rows, values in cube.strips():
         if axes[0] == "y":
-            for piece in spans(len(values), max(1, _PIECE_BYTES // values[0].nbytes)):
+            for piece in spans(len(values), max(1, PIECE_BYTES // values[0].nbytes)):
                 file.write(np.ascontiguousarray(values[piece].transpose(order), dtype).data)
             continue
         for band, plane in enumerate(reordered(values, order, dtype)):

@@ -128,7 +128,8 @@ class _Labelled(Source):
         self.array, self.shape = array, array.shape
 
     def read(self, rows: slice, columns: slice, bands: Bands) -> Spectra:
-        return np.asarray(self.array.variable[rows, columns, np.arange(self.shape[2])[bands]].values, np.float32)
+        wanted = bands if isinstance(bands, slice) else list(bands)
+        return np.array(self.array.variable[rows, columns, wanted].values, np.float32, order="C")
 
     def read_mask(self, rows: slice, columns: slice) -> Mask | None:
         if MASK not in self.array.coords:

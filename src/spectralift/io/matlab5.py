@@ -18,10 +18,10 @@ from typing import IO, Any
 import numpy as np
 import scipy.io
 
-from spectralift.arrays import Array
-from spectralift.cube import Cube
+from spectralift.arrays import ALL, Array, spans
+from spectralift.cube import ArraySource, Cube
 from spectralift.errors import InputError
-from spectralift.io.flat import FLOAT, Flat, check_length
+from spectralift.io.flat import FLOAT, PIECE_BYTES, Flat, check_length, reordered
 from spectralift.io.streaming import planes
 from spectralift.io.variables import CUBE, Variable
 
@@ -136,9 +136,21 @@ def write(cube: Cube, path: Path, others: dict[str, Any]) -> None:
     with path.open("wb") as file:
         scipy.io.savemat(file, others)
         file.write(struct.pack("=II", _MATRIX, len(head) + size + len(padding)) + head)
-        for plane in planes(cube, path.parent):
-            file.write(np.ascontiguousarray(plane.T, np.float32).data)
+        _write_values(cube, file, path.parent)
         file.write(padding)
+
+
+def _write_values(cube: Cube, file: IO[bytes], scratch: Path) -> None:
+    """Column by column within each band. Only values in memory can be read that way without being sorted first."""
+    if not isinstance(cube.source, ArraySource):
+        for plane in planes(cube, scratch):
+            file.write(np.ascontiguousarray(plane.T, np.float32).data)
+        return
+    start, (rows, columns, bands) = file.tell(), cube.shape
+    for across in spans(columns, max(1, PIECE_BYTES // (FLOAT.itemsize * rows * bands))):
+        for band, piece in enumerate(reordered(cube.read(ALL, across), [2, 1, 0], np.dtype(np.float32))):
+            file.seek(start + (band * columns + across.start) * rows * FLOAT.itemsize)
+            file.write(piece.data)
 
 
 def _element(kind: int, content: bytes) -> bytes:

@@ -17,7 +17,7 @@ import numpy as np
 from spectralift.arrays import Array, Mask, Spectra, spans
 from spectralift.cube import STRIP_BYTES, Bands, Source
 from spectralift.errors import InputError, reading
-from spectralift.io.flat import FLOAT, Flat, Window
+from spectralift.io.flat import FLOAT, PIECE_BYTES, Flat, Window
 
 MAX_BYTES = 1 << 40  # as float32
 MAX_ROW_BYTES = 1 << 30
@@ -135,10 +135,15 @@ class Stored(Source):
 
     def _gathered(self, rows: slice, columns: slice, bands: Array) -> Spectra:
         values = np.empty((rows.stop - rows.start, columns.stop - columns.start, len(bands)), np.float32)
-        for down, some, stored in self._blocks(rows, columns, bands):
-            # A few rows at a time stay in cache while their axes are put in order.
-            for part in spans(len(stored), len(stored) if self.axes == "yxb" else 16):
-                values[down, :, some][part] = stored[part]
+        height, width, _ = values.shape
+        # Whole columns of a flat column-major file come with all their bands at once, so each pixel is written once.
+        by_columns = self.axes == "bxy" and self.grain is None and height == self.shape[0]
+        for across in spans(width, max(1, PIECE_BYTES // values[:, 0].nbytes) if by_columns and len(bands) else width):
+            piece = slice(columns.start + across.start, columns.start + across.stop)
+            for down, some, stored in self._blocks(rows, piece, bands):
+                # A few rows at a time stay in cache while their axes are put in order.
+                for part in spans(len(stored), len(stored) if self.axes == "yxb" else 16):
+                    values[down, across, some][part] = stored[part]
         return values
 
     def read_mask(self, rows: slice, columns: slice) -> Mask | None:

@@ -9,7 +9,7 @@ import numpy as np
 from spectralift.arrays import Array, Colours
 from spectralift.optics.view import View
 
-PATCH = 32  # Patches keep the photo's texture and noise at their own scale, which shrinking it would not.
+PATCH = 64  # Patches keep the photo's texture and noise at their own scale, which shrinking it would not.
 
 
 def mosaic(view: View, rows: int, columns: int) -> Colours:

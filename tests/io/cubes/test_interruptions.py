@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 import spectralift as sl
 from spectralift.cli import main
-from spectralift.cube import ArraySource
+from spectralift.cube import Derived
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs POSIX processes")
 
@@ -66,15 +66,15 @@ def test_a_disk_that_fills_up(save, way, cube, tmp_path, capfd):
 
 @needs_fork
 def test_a_kill_in_mid_write(save, cube, tmp_path, small_strips):
-    class Fatal(ArraySource):
+    class Fatal(Derived):
         def read(self, rows, columns, bands):
             if rows.start >= 4:
                 os.kill(os.getpid(), signal.SIGKILL)
-            return super().read(rows, columns, bands)
+            return self.base.read(rows, columns, bands) + 1
 
     path = save(cube)
     before = contents(tmp_path)
-    assert in_a_child(lambda: save(cube.replace(source=Fatal(cube.values + 1)), overwrite=True)) == -signal.SIGKILL
+    assert in_a_child(lambda: save(cube.replace(source=Fatal(cube.source)), overwrite=True)) == -signal.SIGKILL
     in_view = {file: data for file, data in contents(tmp_path).items() if ".partial" not in str(file)}
     assert in_view == before
     assert_array_equal(sl.read_cube(path).values, cube.values)
