@@ -27,7 +27,7 @@ from spectralift.training.survey import survey
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--steps", type=int, default=120)
+    parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--data", type=Path, default=DATA / "cave")
     arguments = parser.parse_args()
