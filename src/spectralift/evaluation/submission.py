@@ -32,13 +32,14 @@ def write_submission(folder: Path, model: Model, output: Path, *, ensemble: bool
     protocol = replace(load_protocol("ntire2022"), ensemble=ensemble)
     with (
         staged(output, overwrite=overwrite) as stage,
-        zipfile.ZipFile(stage, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        zipfile.ZipFile(stage, "w") as archive,
         progress("Reconstructing", len(files)) as advance,
     ):
         for done, file in enumerate(files, 1):
             estimate = protocol.reconstruct(model, arad.stretched(photos.read_photo(file, sensor=True)))
             entry = stage.with_name(f"{file.stem}_crop.mat")
-            Cube(ArraySource(arad.centre(estimate).values.clip(0, 1)), model.wavelengths).save(entry, format="mat73")
+            centre = Cube(ArraySource(arad.centre(estimate).values.clip(0, 1)), model.wavelengths)
+            centre.save(entry, format="mat73", compress=True)  # Smaller and quicker than the zip's own compression.
             archive.write(entry, entry.name)
             entry.unlink()
             advance(done, file.name)

@@ -13,6 +13,7 @@ from spectralift.optics.view import View
 from spectralift.threads import THREADS, in_threads
 
 _STRIP_BYTES = 160 << 20  # Two strips are held while a cube is written.
+_COPY_BYTES = 4 << 20
 
 
 class Reconstruction(Source):
@@ -99,7 +100,9 @@ class Reconstruction(Source):
                 match_photo(flat, Measured(measured.rgb.reshape(-1, 3), sides, measured.slack), self.view.response)
             out[part] = spectra[..., bands]
 
-        in_threads(finish, spans(len(guess), ceil(len(guess) / THREADS)))
+        # Parts that must be copied are kept small, since each thread's allocator holds on to what it has used.
+        most = len(guess) if guess.flags.c_contiguous else max(_COPY_BYTES // guess[0].nbytes, 1)
+        in_threads(finish, spans(len(guess), min(ceil(len(guess) / THREADS), most)))
 
 
 def _moved(span: slice, by: int) -> slice:
