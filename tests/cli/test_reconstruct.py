@@ -146,7 +146,9 @@ def test_a_killed_batch_is_finished_by_a_rerun(cli, many_photos, tmp_path):
     with start("spectralift", "reconstruct", many_photos, "-o", tmp_path / "out") as batch:
         batch.stdout.readline()
         batch.kill()
-    done = len(list((tmp_path / "out").glob("*.hdr")))
+    done = len(finished := list((tmp_path / "out").glob("*.hdr")))
+    # What a kill leaves when it comes just after a cube was published.
+    finished[0].with_name(f".{finished[0].name}.partial").mkdir(exist_ok=True)
     status, out, _ = cli("reconstruct", many_photos, "-o", tmp_path / "out")
     assert (status, len(out.splitlines())) == (0, 40 - done)
     assert 0 < done < 40

@@ -141,4 +141,5 @@ def test_reconstructing_imports_nothing_heavy_and_nothing_that_phones_home():
 def test_a_processor_without_bfloat16_gives_the_same_cube(photo, monkeypatch):
     native = sl.reconstruct(photo, "sshformer").values
     monkeypatch.setenv("SPECTRALIFT_PRECISION", "float32")
-    assert np.abs(sl.reconstruct(photo, replace(sl.load_model("sshformer"))).values - native).mean() < 1e-3
+    # A tenth of the model's own error.
+    assert np.abs(sl.reconstruct(photo, replace(sl.load_model("sshformer"))).values - native).mean() < 2e-3

@@ -19,6 +19,15 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise FileExistsError(errno.EEXIST, "already exists. Use --overwrite (overwrite=True) to replace it", str(path))
 
 
+def clear_leftovers(path: Path) -> None:
+    """Remove what a killed writer of `path` left behind."""
+    shutil.rmtree(_hidden(path), ignore_errors=True)
+
+
+def _hidden(path: Path) -> Path:
+    return path.with_name(f".{path.name}.partial")
+
+
 @contextmanager
 def staged(
     path: Path, *, overwrite: bool, size: int = 0, obsolete: Sequence[Path] = (), flush: bool = False
@@ -31,8 +40,8 @@ def staged(
     """
     check_free(path, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
-    hidden = path.with_name(f".{path.name}.partial")
-    shutil.rmtree(hidden, ignore_errors=True)  # left by a kill
+    hidden = _hidden(path)
+    clear_leftovers(path)
     if size > (free := shutil.disk_usage(path.parent).free):
         raise InputError(f"{path} needs {size / 1e6:,.0f} MB, but its disk has {free / 1e6:,.0f} MB free.")
     with ExitStack() as cleanup:

@@ -11,7 +11,7 @@ import numpy as np
 
 from spectralift.curves import Curves
 from spectralift.errors import InputError
-from spectralift.io.atomic import check_free
+from spectralift.io.atomic import check_free, clear_leftovers
 from spectralift.io.cubes import read_cube, write_cube
 from spectralift.methods.model import Model
 from spectralift.optics.rendering import to_radiance
@@ -49,6 +49,7 @@ class Order:
             raise InputError(f"{item.output} is the photo itself. Give the cube a name of its own.")
         if in_batch and item.output.exists() and not self.overwrite:
             _check_done(item.output, origin)
+            clear_leftovers(item.output)  # A kill can come between publishing a cube and tidying up.
             return False
         check_free(item.output, self.overwrite)
         cube = for_writing(plan(item.photo, self.model, **self.reading), item.output)
