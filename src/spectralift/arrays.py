@@ -19,3 +19,7 @@ ALL = slice(None)
 def spans(length: int, step: int) -> list[slice]:
     """Cut range(length) into consecutive slices of `step`, the last one shorter."""
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def moved(span: slice, by: int) -> slice:
+    return slice(span.start + by, span.stop + by)

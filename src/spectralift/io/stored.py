@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from spectralift.arrays import Array, Mask, Spectra, spans
+from spectralift.arrays import Array, Mask, Spectra, moved, spans
 from spectralift.cube import STRIP_BYTES, Bands, Source
 from spectralift.errors import InputError, reading
 from spectralift.io.flat import FLOAT, PIECE_BYTES, Flat, Window
@@ -139,7 +139,7 @@ class Stored(Source):
         # Whole columns of a flat column-major file come with all their bands at once, so each pixel is written once.
         by_columns = self.axes == "bxy" and self.grain is None and height == self.shape[0]
         for across in spans(width, max(1, PIECE_BYTES // values[:, 0].nbytes) if by_columns and len(bands) else width):
-            piece = slice(columns.start + across.start, columns.start + across.stop)
+            piece = moved(across, columns.start)
             for down, some, stored in self._blocks(rows, piece, bands):
                 # A few rows at a time stay in cache while their axes are put in order.
                 for part in spans(len(stored), len(stored) if self.axes == "yxb" else 16):
@@ -190,7 +190,7 @@ class Stored(Source):
             picked = slice(None) if np.array_equal(bands, range(span.start, span.stop)) else bands - span.start
             step = max(self.strip_rows, self.strip_rows * self.shape[1] // max(width, self._grain[1]))
             for down in spans(height, step):
-                stored = self.window(slice(rows.start + down.start, rows.start + down.stop), columns, span)
+                stored = self.window(moved(down, rows.start), columns, span)
                 yield down, slice(None), stored[..., picked]
             return
         # Where a few rows cost as much as all of them, each band is decoded once and kept in a scratch file.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from spectralift.arrays import ALL, Array, Mask, Spectra, spans
+from spectralift.arrays import ALL, Array, Mask, Spectra, moved, spans
 from spectralift.cube import Bands, Cube, Derived, Source
 from spectralift.errors import InputError, notify
 
@@ -77,7 +77,7 @@ class _Calibrated(Derived):
         if (own := self.base.read_mask(rows, columns)) is not None:
             mask |= own
         for part in spans(len(mask), self.strip_rows):
-            down = slice(rows.start + part.start, rows.start + part.stop)
+            down = moved(part, rows.start)
             mask[part] |= np.isnan(self.floor(down, columns)).any(axis=2)
             if self.span is not None:
                 mask[part] |= ~((self.span(down, columns) > 0) | self.is_weak).all(axis=2)
@@ -132,7 +132,7 @@ def _panel(capture: Cube, region: Sequence[int], floor: Reference, saturation: f
             f"which is {capture.shape[1]} pixels wide and {capture.shape[0]} high."
         )
     columns = slice(x, x + width)
-    strips = (slice(y + part.start, y + part.stop) for part in spans(height, capture.source.strip_rows))
+    strips = (moved(part, y) for part in spans(height, capture.source.strip_rows))
     above = (_measured(capture, rows, columns, saturation) - floor(rows, columns) for rows in strips)
     return _mean(part.reshape(-1, capture.shape[2]) for part in above)[None, None]
 

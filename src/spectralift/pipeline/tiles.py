@@ -4,7 +4,7 @@ from math import ceil
 
 import numpy as np
 
-from spectralift.arrays import ALL, Mask, Spectra, spans
+from spectralift.arrays import ALL, Mask, Spectra, moved, spans
 from spectralift.cube import Bands, Source
 from spectralift.methods.model import Model
 from spectralift.methods.protocol import Tiling
@@ -68,7 +68,7 @@ class Reconstruction(Source):
         window = np.empty((rows.stop - rows.start, columns.stop - columns.start, count), np.float32)
         for down, across in tiles:
             (rows_to, rows_from), (columns_to, columns_from) = _overlap(rows, down), _overlap(columns, across)
-            top, wanted = rows.start + rows_to.start, _moved(columns_to, columns.start)
+            top, wanted = rows.start + rows_to.start, moved(columns_to, columns.start)
             self._match(
                 self._tile(down, across)[rows_from, columns_from], top, wanted, window[rows_to, columns_to], bands
             )
@@ -95,7 +95,7 @@ class Reconstruction(Source):
             if self.view.response is None:
                 np.maximum(flat, 0, out=flat)
             else:
-                measured = self.view.measure(_moved(part, top), columns, with_slack=self.with_slack)
+                measured = self.view.measure(moved(part, top), columns, with_slack=self.with_slack)
                 sides = None if measured.open_side is None else measured.open_side.reshape(-1, 3)
                 match_photo(flat, Measured(measured.rgb.reshape(-1, 3), sides, measured.slack), self.view.response)
             out[part] = spectra[..., bands]
@@ -103,10 +103,6 @@ class Reconstruction(Source):
         # Parts that must be copied are kept small, since each thread's allocator holds on to what it has used.
         most = len(guess) if guess.flags.c_contiguous else max(_COPY_BYTES // guess[0].nbytes, 1)
         in_threads(finish, spans(len(guess), min(ceil(len(guess) / THREADS), most)))
-
-
-def _moved(span: slice, by: int) -> slice:
-    return slice(span.start + by, span.stop + by)
 
 
 def _round_up(number: int, multiple: int) -> int:

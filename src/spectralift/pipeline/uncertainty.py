@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spectralift.arrays import Array, Mask, Spectra, spans
+from spectralift.arrays import Array, Mask, Spectra, moved, spans
 from spectralift.cube import ArraySource, Bands, Cube, Interval, Source
 from spectralift.errors import InputError
 from spectralift.methods.intervals import Widths, Witness
@@ -92,7 +92,7 @@ class _Bound(Source):
         bound = np.empty((*spectra.shape[:2], len(np.arange(self.shape[2])[bands])), np.float32)
 
         def fill(part: slice) -> None:
-            down = slice(rows.start + part.start, rows.start + part.stop)
+            down = moved(part, rows.start)
             bound[part] = self.widths.bound(self.witness, spectra[part], down, columns, self.side)[..., bands]
 
         in_threads(fill, spans(len(spectra), max(_PIXELS_A_PASS // spectra.shape[1], 16)))

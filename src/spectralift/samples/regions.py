@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectralift.arrays import ALL, Array, spans
+from spectralift.arrays import ALL, Array, moved, spans
 from spectralift.cube import Cube
 from spectralift.errors import InputError
 
@@ -63,7 +63,7 @@ def box_means(cubes: list[Cube], box: Box) -> Array:
     bands, across = cubes[0].shape[2], slice(box.x, box.x + box.width)
     totals = np.zeros((1 + len(cubes), bands))
     for part in spans(box.height, max(1, _READ_BYTES // (4 * box.width * bands))):
-        terms = _terms(cubes, slice(box.y + part.start, box.y + part.stop), across)
+        terms = _terms(cubes, moved(part, box.y), across)
         totals += [term.sum(axis=0, dtype=np.float64) for term in terms]
     return _means(totals)
 
